@@ -1,30 +1,29 @@
 /*
- * Times calls of empty functions before and after the interpreter starts to report them. Most of
- * the difference is the interpreter's own work, which no native calibration would show.
+ * Times some calls before and after the interpreter starts to report them. Most of the difference
+ * is the interpreter's own work, which no native calibration would show. It gives up its fast ways
+ * of finding and calling a function, so the calls are written as a program's are.
  */
 #include "libmcount/python/python.h"
 
-enum { ATTEMPTS = 12, FORMS = 2 };
+enum { ATTEMPTS = 12, FORMS = 2, CALLS_IN_A_LOOP = 2 };
 
-static const char source[] = "def empty():\n"
-                             "    pass\n"
-                             "def repeat(function, calls):\n"
-                             "    for _ in calls:\n"
-                             "        function()\n";
+static const char source[] = "def function(item, key):\n"
+                             "    return key\n"
+                             "class Item:\n"
+                             "    method = function\n"
+                             "def call_code(keys, item=Item()):\n"
+                             "    for key in keys:\n"
+                             "        function(item, key)\n"
+                             "        item.method(key)\n"
+                             "def call_built_ins(keys, item={}):\n"
+                             "    for key in keys:\n"
+                             "        len(item)\n"
+                             "        item.get(key)\n";
 
 struct calibration {
-    struct py_object *repeat;
-    struct py_object *calls;        /* with an item for each */
-    struct py_object *empty[FORMS]; /* by enum python_form */
+    struct py_object *keys;
+    struct py_object *loops[FORMS]; /* by enum python_form */
 };
-
-static struct py_object *do_nothing(struct py_object *self, struct py_object *unused)
-{
-    (void)self;
-    (void)unused;
-    py.Py_IncRef(py._Py_NoneStruct);
-    return py._Py_NoneStruct;
-}
 
 /* The fastest attempt, as the first ones are cold. */
 static struct python_cost time_calls(const struct calibration *calibration, enum python_form form)
@@ -35,8 +34,8 @@ static struct python_cost time_calls(const struct calibration *calibration, enum
         struct python_cost cost = {form, .traced = -pool_ticks()};
 
         python_stopwatch = &cost.inside;
-        py.Py_DecRef(py.PyObject_CallFunctionObjArgs(calibration->repeat, calibration->empty[form],
-                                                     calibration->calls, NULL));
+        py.Py_DecRef(
+            py.PyObject_CallFunctionObjArgs(calibration->loops[form], calibration->keys, NULL));
         python_stopwatch = NULL;
         py.PyErr_Clear();
         cost.traced += pool_ticks();
@@ -66,9 +65,7 @@ static bool start_between_timings(const struct calibration *calibration)
 /* The first process does it for all. */
 bool python_start_calibrated(void)
 {
-    static const struct py_method_definition nothing = {"empty", do_nothing,
-                                                        PY_METHOD_WITHOUT_ARGUMENTS, NULL};
-    static const char items[PYTHON_CALIBRATION_CALLS];
+    static const char keys[PYTHON_CALIBRATION_CALLS / CALLS_IN_A_LOOP];
     struct py_object *globals =
         shared_swap(&runtime.pool->python_calibrated, 1) ? NULL : py.PyDict_New();
     struct py_object *result =
@@ -77,16 +74,13 @@ bool python_start_calibrated(void)
     bool has_started_reporter;
 
     if (result)
-        calibration = (struct calibration){
-            py.PyDict_GetItemString(globals, "repeat"),
-            py.PyBytes_FromStringAndSize(items, sizeof items),
-            {py.PyDict_GetItemString(globals, "empty"), py.PyCFunction_NewEx(&nothing, 0, 0)}};
+        calibration = (struct calibration){py.PyBytes_FromStringAndSize(keys, sizeof keys),
+                                           {py.PyDict_GetItemString(globals, "call_code"),
+                                            py.PyDict_GetItemString(globals, "call_built_ins")}};
     py.PyErr_Clear();
-    has_started_reporter = calibration.calls && calibration.empty[PYTHON_FUNCTION]
-                               ? start_between_timings(&calibration)
-                               : python_reporter->start();
-    py.Py_DecRef(calibration.empty[PYTHON_FUNCTION]);
-    py.Py_DecRef(calibration.calls);
+    has_started_reporter =
+        calibration.keys ? start_between_timings(&calibration) : python_reporter->start();
+    py.Py_DecRef(calibration.keys);
     py.Py_DecRef(result);
     if (globals)
         py.PyDict_Clear(globals);

@@ -17,7 +17,6 @@ struct py_object {
 };
 
 enum {
-    PY_METHOD_WITHOUT_ARGUMENTS = 0x4,
     PY_METHOD_WITH_ONE_ARGUMENT = 0x8,
     PY_METHOD_WITH_VECTOR = 0x80,
 };

@@ -106,7 +106,7 @@ ALWAYS_INLINE uint32_t filter_charge_hook(struct thread_filter *filter, uint32_t
     uint64_t cost_ps = step_cost_ps(cost, filter->trailing_ps, returns, filter->just_returned);
 
     /* A chain of tail calls returns through one hook. */
-    cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost_ps, step_ns);
+    cost_ps = returns && !step_ns ? 0 : exposed_cost_ps(cost, cost_ps, step_ns);
     filter_follow_hook(filter, function, returns, filter->now_ns);
     filter->backlog.sums.hooks_ps += cost_ps;
     return cost_ps;

@@ -332,18 +332,16 @@ static void write_event(struct placing *placing, struct placed_thread *thread,
 }
 
 /* Half of the event's hook, if it has one: that much lies on either side of its time. */
-static uint64_t half_hook_ns(const struct placing *placing, const struct placed_thread *thread,
-                             const struct stored_event *event)
+static struct hook_cost hook_of(const struct placing *placing, const struct placed_thread *thread,
+                                const struct stored_event *event)
 {
     const struct hook_cost *costs = placing->samples->run->hook_costs;
-    const struct hook_cost *cost;
 
     if (event->operation != OP_ENTER && event->operation != CALL_RETURNED)
-        return 0;
-    cost = &costs[run_samples_kind(placing->samples, event->operation == OP_ENTER
-                                                         ? event->function
-                                                         : array_last(&thread->calls)->function)];
-    return howmany(MAX(cost->inside_ps, cost->outside_ps) / 2, PS_PER_NS);
+        return (struct hook_cost){0};
+    return costs[run_samples_kind(placing->samples, event->operation == OP_ENTER
+                                                        ? event->function
+                                                        : array_last(&thread->calls)->function)];
 }
 
 /* The end of an event's step that is the tracer's, apart from the event's own hook. */
@@ -360,9 +358,11 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
                        const struct stored_event *event)
 {
     bool is_uncharged = event->operation == OP_STALL || event->operation == OP_PAUSE;
-    uint64_t hook_ns = half_hook_ns(placing, thread, event);
+    struct hook_cost hook = hook_of(placing, thread, event);
+    uint64_t hook_ns = howmany(MAX(hook.inside_ps, hook.outside_ps) / 2, PS_PER_NS);
     uint64_t step_ns = event->time_ns - thread->now_ns, hooks_ns = thread->trailing_ns + hook_ns;
-    uint64_t exposed_ns = MIN(exposed_cost_ps(hooks_ns * PS_PER_NS, step_ns) / PS_PER_NS, step_ns);
+    uint64_t exposed_ns =
+        MIN(exposed_cost_ps(&hook, hooks_ns * PS_PER_NS, step_ns) / PS_PER_NS, step_ns);
     uint64_t leading_ns = hooks_ns ? exposed_ns * hook_ns / hooks_ns : 0;
     uint64_t until_ns = event->time_ns - (MIN(tracer_ns(event), step_ns) ?: leading_ns);
 

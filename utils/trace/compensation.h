@@ -24,14 +24,16 @@ struct compensator {
 /*
  * The processor runs a hook alongside the program's own work, where there is any. So a step that is
  * nearly all hook costs what was measured on an empty function. A longer one costs anything
- * between that and nothing, and is charged half.
+ * between that and nothing, and is charged half. An interpreter's report of a call is too long to
+ * be overlapped. `hook` is the one at the step's end.
  */
-static inline uint64_t exposed_cost_ps(uint64_t cost_ps, uint64_t step_ns)
+static inline uint64_t exposed_cost_ps(const struct hook_cost *hook, uint64_t cost_ps,
+                                       uint64_t step_ns)
 {
     uint64_t step_ps = MIN(step_ns, UINT32_MAX) * PS_PER_NS;
     uint64_t hidden_ps = (step_ps - MIN(2 * cost_ps, step_ps)) / 2;
 
-    return cost_ps - MIN(hidden_ps, cost_ps / 2);
+    return is_of_python(hook->kind) ? cost_ps : cost_ps - MIN(hidden_ps, cost_ps / 2);
 }
 
 /* Beside a real program's work, generated code counts a call in up to half an empty call's time. */
@@ -99,7 +101,8 @@ ALWAYS_INLINE uint64_t compensate_hook(struct compensator *compensator, uint32_t
     compensator->just_returned = returns;
     if (payer == NO_PAYER || is_same_hook(returns, just_returned, step_ns))
         return 0;
-    return pay_for_step(&compensator->debts[payer], debt_of(exposed_cost_ps(cost_ps, step_ns)),
+    return pay_for_step(&compensator->debts[payer],
+                        debt_of(exposed_cost_ps(&costs[kind], cost_ps, step_ns)),
                         debt_of(MOST_STEPS_OWED * cost_ps), step_ns);
 }
 

@@ -52,7 +52,7 @@ static uint64_t cost_of_hooks_ns(const struct hook_cost *cost, uint64_t hooks, u
 {
     uint64_t hook_ps = (cost->inside_ps + cost->outside_ps) / 2;
 
-    return hooks ? hooks * exposed_cost_ps(hook_ps, own_ns / hooks) / PS_PER_NS : 0;
+    return hooks ? hooks * exposed_cost_ps(cost, hook_ps, own_ns / hooks) / PS_PER_NS : 0;
 }
 
 /* The calls that were left out were most likely of the same sort as their caller. */

@@ -141,6 +141,8 @@ static void add_run(struct table *table, const struct trace *trace, const struct
         {"pg-hook", "Cost of -pg", VALUE_TIME, hook_ns(&run->hook_costs[FUNCTION_PG]), NULL},
         {"instrument-hook", "Cost of -finstr", VALUE_TIME,
          hook_ns(&run->hook_costs[FUNCTION_PAIRED]), NULL},
+        {"python-hook", "Cost of Python", VALUE_TIME, hook_ns(&run->hook_costs[FUNCTION_PYTHON]),
+         NULL},
         {"host", "Host", VALUE_TEXT, 0, start->host},
         {"kernel", "Kernel", VALUE_TEXT, 0, start->kernel},
         {"architecture", "Architecture", VALUE_TEXT, 0, start->architecture},

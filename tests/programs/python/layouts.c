@@ -22,7 +22,6 @@ SAME_PLACE(py_c_function, self, PyCFunctionObject, m_self);
 SAME_PLACE(py_c_function, module_name, PyCFunctionObject, m_module);
 SAME_PLACE(py_method_descriptor, owner, PyMethodDescrObject, d_common.d_type);
 SAME_PLACE(py_method_descriptor, definition, PyMethodDescrObject, d_method);
-SAME_VALUE(PY_METHOD_WITHOUT_ARGUMENTS, METH_NOARGS);
 SAME_VALUE(PY_METHOD_WITH_ONE_ARGUMENT, METH_O);
 SAME_VALUE(PY_METHOD_WITH_VECTOR, METH_FASTCALL);
 SAME_VALUE(PY_TYPE_OF_TYPES, Py_TPFLAGS_TYPE_SUBCLASS);
