@@ -107,12 +107,19 @@ static size_t stack_needed(const char *symbol, bool has_templates)
     return (2 << 20) + 512 * length + (has_templates ? 64 * templates * references : 0);
 }
 
+/* A newer libiberty prints some of C++20's constraints, and nothing marks where they end. */
+static bool has_constraints(const char *name)
+{
+    return strstr(name, " requires ") || strstr(name, "[friend]");
+}
+
 static char *print_with(void *(*print)(void *), const char *symbol)
 {
     struct demangling job = {.symbol = symbol};
     size_t stack = stack_needed(symbol, print == print_whole);
     pthread_attr_t attributes;
     pthread_t thread;
+    char *name;
 
     if (strlen(symbol) <= LONGEST_ON_ANY_STACK) {
         print(&job);
@@ -123,9 +130,10 @@ static char *print_with(void *(*print)(void *), const char *symbol)
             pthread_join(thread, NULL);
         pthread_attr_destroy(&attributes);
     }
-    if (job.is_done)
-        return bytes_as_text(&job.name);
-    array_free(&job.name);
+    name = bytes_as_text(&job.name);
+    if (job.is_done && !has_constraints(name))
+        return name;
+    free(name);
     return NULL;
 }
 

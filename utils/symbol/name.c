@@ -110,7 +110,7 @@ static bool follows_name(const char *text, size_t at)
 static long part_start(const char *text, size_t at)
 {
     if (text[at] == '[')
-        return starts_with(text + at, "[abi:") || starts_with(text + at, "[friend]") ? (long)at
+        return starts_with(text + at, "[abi:")     ? (long)at
                : starts_with(text + at, "[clone ") ? (long)at - (at > 0)
                                                    : -1;
     if (!follows_name(text, at) || starts_with(text + at, "<impl "))
