@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from harness import ftr, output
-from traces import (PAIRED, SCHEDULE, Trace, column, document, functions, has, in_a_row, pick,
-                    play, refusal)
+from traces import (PAIRED, PYTHON, SCHEDULE, Trace, column, document, functions, has, in_a_row,
+                    pick, play, refusal)
 
 
 @pytest.mark.parametrize("scale", [10, 1e4, 1e10])
@@ -167,6 +167,16 @@ def test_each_kind_of_hook_has_its_cost(tmp_path):
     assert (rows["pg"]["self_ns"], rows["paired"]["self_ns"]) == (10, 20)
     in_a_row(Trace(), [("f", 1)]).write(tmp_path)
     assert "what its hooks cost" in refusal(tmp_path, "report", "--compensate")
+
+
+def test_a_long_step_pays_all_of_an_interpreters_cost(tmp_path):
+    trace = Trace()
+    for name, kind in ("native", PAIRED), ("python", PYTHON):
+        trace.hook_cost(40, 0, kind)
+        trace.function(name, kind=kind)
+    in_a_row(trace, [("native", 200), ("python", 200), ("python", 9000)]).write(tmp_path)
+    rows = functions(tmp_path, "--compensate")
+    assert (rows["native"]["self_ns"], rows["python"]["self_ns"]) == (180, 9120)
 
 
 def test_time_off_the_cpu(tmp_path):
