@@ -33,6 +33,10 @@
 #define SLOT_SHARED 1
 #define EXIT_UNWOUND 2
 #define EXIT_UNFINISHED 4
+/* Greenlets take turns on one stack, so any but the main one has a number instead, above this. */
+#define SLOT_GREENLET 8
+#define GREENLET_SHIFT 4
+#define MOST_GREENLETS 0x7fffffff
 
 /* Hints about stacks. */
 /* longjmp to the stack pointer in the value; the detail is the probe of its target, if it matters
@@ -68,6 +72,7 @@
 /* An unwinder was at work, so the calls that the next record shows to be over ended now. */
 #define RECORD_UNWINDER 25
 #define RECORD_PASSED_OVER 26 /* the call that comes next is not one that `every` has chosen */
+#define RECORD_GREENLET 27    /* the thread has switched; the value is as for a Python call */
 
 /*
  * In a compacted ring, of the calls that were left out since the record before: how many hooks they
@@ -326,7 +331,6 @@ enum untraced_cause {
     /* Of a program's Python code. */
     UNTRACED_PYTHON_BUILD,
     UNTRACED_PYTHON_PROFILER,
-    UNTRACED_PYTHON_STACKS,
     UNTRACED_SUBINTERPRETER,
     UNTRACED_BEING_WRITTEN,
 };

@@ -17,6 +17,14 @@ static void keep_timed(struct thread *thread, uint32_t count)
     ftr_timed_slot = count ? thread->timed[count - 1].slot : 0;
 }
 
+void deadline_replace(struct thread *thread, const struct timed_call *timed, uint32_t count)
+{
+    keep_timed(thread, 0);
+    for (uint32_t i = 0; i < count; i++)
+        thread->timed[i] = timed[i];
+    keep_timed(thread, count);
+}
+
 static uintptr_t timed_slot_of(const struct hooked_call *call)
 {
     return slot_inside(ftr_timed_slot ?: UINTPTR_MAX, (uintptr_t)call->slot, UINTPTR_MAX);

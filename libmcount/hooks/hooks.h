@@ -63,6 +63,8 @@ bool is_control_handler(uintptr_t handler);
 
 /* deadline.c */
 void deadline_start(const struct hooked_call *call);
+/* From now on, these are the thread's timed calls. */
+void deadline_replace(struct thread *thread, const struct timed_call *timed, uint32_t count);
 void deadline_check(const struct hooked_call *call);
 
 /* calibrate.c */

@@ -21,6 +21,8 @@ enum {
     PY_METHOD_WITH_VECTOR = 0x80,
 };
 
+typedef struct py_object *py_function_t(struct py_object *self, struct py_object *argument);
+
 struct py_method_definition {
     const char *name;
     void *code;
@@ -113,8 +115,10 @@ typedef int py_audit_hook_t(const char *event, struct py_object *arguments, void
     FUNCTION(void, PyErr_Clear, (void))                                                            \
     FUNCTION(void, PyErr_Fetch, (struct py_object **, struct py_object **, struct py_object **))   \
     FUNCTION(void, PyErr_Restore, (struct py_object *, struct py_object *, struct py_object *))    \
+    FUNCTION(struct py_object *, PyEval_GetFrame, (void))                                          \
     FUNCTION(struct py_object *, PyEval_GetGlobals, (void))                                        \
     FUNCTION(void, PyEval_SetProfile, (py_profile_function_t *, struct py_object *))               \
+    FUNCTION(struct py_object *, PyFrame_GetBack, (struct py_object *))                            \
     FUNCTION(struct py_object *, PyFrame_GetCode, (struct py_object *))                            \
     FUNCTION(struct py_thread *, PyGILState_GetThisThreadState, (void))                            \
     FUNCTION(void *, PyInterpreterState_Main, (void))                                              \

@@ -6,7 +6,7 @@
 #include "libmcount/python/python.h"
 
 static bool has_stepped_aside; /* in some thread */
-static bool is_starting;
+static bool is_own_change;
 
 static int take_event(struct py_object *unused, struct py_object *frame, int event,
                       struct py_object *argument)
@@ -67,7 +67,7 @@ void profiler_take_audit(const char *event)
     if (!text_equals(event, "sys.setprofile")) {
         if (has_stepped_aside)
             come_back(NULL);
-    } else if (!is_starting) {
+    } else if (!is_own_change) {
         has_stepped_aside = true;
         python_cut_calls();
         python_note(UNTRACED_PYTHON_PROFILER);
@@ -76,17 +76,33 @@ void profiler_take_audit(const char *event)
     }
 }
 
+bool profiler_is_in_place(void)
+{
+    return python_reporter == &python_profiler && *profile_of(py.PyThreadState_Get()) == take_event;
+}
+
+struct py_object *profiler_stay_through(py_function_t *set_profile, struct py_object *sys)
+{
+    struct py_object *result;
+
+    is_own_change = true;
+    result = set_profile(sys, py._Py_NoneStruct);
+    is_own_change = false;
+    profiler_follow_thread(py.PyThreadState_Get());
+    return result;
+}
+
 /* By the interpreter's own function, which shows whether its layout is the expected one. */
 static bool start(void)
 {
     bool fits;
 
-    is_starting = true;
+    is_own_change = true;
     py.PyEval_SetProfile(take_event, NULL);
     fits = *profile_of(py.PyThreadState_Get()) == take_event;
     if (!fits)
         py.PyEval_SetProfile(NULL, NULL);
-    is_starting = false;
+    is_own_change = false;
     return fits;
 }
 

@@ -59,6 +59,10 @@ extern const struct python_reporter python_profiler;
 /* Without the interpreter's lock. */
 void profiler_follow_thread(struct py_thread *own);
 void profiler_take_audit(const char *event);
+/* Whether the thread's profile function is the runtime's. */
+bool profiler_is_in_place(void);
+/* Calls sys.setprofile with None, which must not remove the runtime's function. */
+struct py_object *profiler_stay_through(py_function_t *set_profile, struct py_object *sys);
 
 /* monitor.c, from 3.12 */
 extern const struct python_reporter python_monitor;
@@ -75,6 +79,18 @@ bool python_is_in_builtin(const struct py_method_definition *definition);
 void python_cut_calls(void);
 /* While it is not null, nothing is recorded, and this adds up the ticks inside the inner calls. */
 extern uint64_t *python_stopwatch;
+
+/* Nothing more will be recorded. */
+bool python_is_over(void);
+/* The value of a record of the thread's Python call. */
+uintptr_t python_slot(void);
+/* Gives up calls that will never go on, without a record. */
+void python_forget_calls(struct python_call *innermost);
+
+/* greenlets.c */
+enum frame_event { FRAME_STARTS, FRAME_GOES_ON, FRAME_ENDS };
+/* Gives the thread the stack of the frame that is running. */
+void greenlets_follow(enum frame_event event);
 
 /* set_profile.c */
 void set_profile_wrap(void);

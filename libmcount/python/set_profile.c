@@ -6,7 +6,7 @@
 #include "libmcount/python/python.h"
 
 static struct py_method_definition *definition;
-static struct py_object *(*set_profile)(struct py_object *sys, struct py_object *function);
+static py_function_t *set_profile;
 
 static int take_return(struct py_object *function, struct py_object *frame, int event,
                        struct py_object *argument)
@@ -34,7 +34,9 @@ static struct py_object *set_profile_unseen(struct py_object *sys, struct py_obj
 {
     bool needs_stand_in = function != py._Py_NoneStruct && python_is_in_builtin(definition) &&
                           !has_profile_function(sys);
-    struct py_object *result = set_profile(sys, function);
+    struct py_object *result = function == py._Py_NoneStruct && profiler_is_in_place()
+                                   ? profiler_stay_through(set_profile, sys)
+                                   : set_profile(sys, function);
 
     if (result && needs_stand_in)
         py.PyEval_SetProfile(take_return, function);

@@ -76,8 +76,7 @@ static struct thread *take_state(void)
         state = free_threads;
         shared_store(&free_threads, state->next_free);
         *state = (struct thread){.fork_calls.records = state->fork_calls.records,
-                                 .walker.memory = state->walker.memory,
-                                 .python.open = state->python.open};
+                                 .walker.memory = state->walker.memory};
     } else if ((state = lazy_item(&threads, thread_count))) {
         thread_count++;
     }

@@ -109,16 +109,13 @@ struct stack_walker {
     uint32_t unloads;
 };
 
-struct python_call {
-    const void *identity;
-    uint32_t exit_tag; /* 0 unless its entry was recorded */
-    bool is_builtin;
-};
-
-/* See python/calls.c. */
-struct python_calls {
-    LAZY_ARRAY(struct python_call) open; /* its memory is kept */
-    uint32_t count;
+/* Of a thread, or of one of its greenlets. */
+struct python_stack {
+    struct python_call *innermost; /* see python/calls.c */
+    /* The rest is for python/greenlets.c. */
+    const void *root_frame;
+    const void *frame; /* that was running after the last event */
+    uint32_t greenlet; /* 0 for the main one */
 };
 
 struct thread {
@@ -139,7 +136,7 @@ struct thread {
     struct timed_call timed[MOST_TIMED];
     struct call_filter filter;
     struct stack_walker walker;
-    struct python_calls python;
+    struct python_stack python;
 };
 
 extern __thread struct thread *this_thread;

@@ -148,17 +148,3 @@ def test_a_subinterpreter_is_named_as_untraced(debian):
     result = recording.record(debian.folder, "./app", "sub")
     assert result.out == "hello\n" * 3 and "started a Python subinterpreter" in result.err
     assert debian.counts()["greet"] == 2
-
-
-def test_greenlets_keep_their_counts(debian):
-    result = debian.record("-c", """if True:
-        import greenlet
-        def pause(): greenlet.getcurrent().parent.switch()
-        def task():
-            for _ in range(50): pause()
-        def resume(other): other.switch()
-        tasks = [greenlet.greenlet(task) for _ in range(3)]
-        while any(not each.dead for each in tasks):
-            for each in tasks: resume(each)""")
-    assert "as greenlets do" in result.err
-    assert [debian.counts()[name] for name in ("task", "pause", "resume")] == [3, 150, 153]

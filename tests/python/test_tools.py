@@ -162,3 +162,17 @@ def test_the_status_and_the_traceback_stay(python):
     untraced = python.run("-c", source)
     assert python.record("-c", source, options=["-q"], status=1) == untraced
     assert "OSError: None" in untraced.err
+
+
+def test_removing_no_profiler_changes_nothing(python):
+    """Thread pools do this as they start."""
+    result = python.record("-c", """if True:
+        import sys
+        def leaf(): pass
+        def outer():
+            sys.setprofile(None)
+            leaf()
+        sys.addaudithook(lambda event, _: event == "sys.setprofile" and print(event))
+        outer()""")
+    assert result.out == "sys.setprofile\n" and "stepped aside" not in result.err
+    assert python.shapes("-F", "outer") == ["outer(sys.setprofile leaf)"]

@@ -28,7 +28,7 @@ PACKAGES_test-differential := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) libc++-dev li
 	$(if $(shell command -v node),,nodejs) chezscheme default-jdk-headless emacs-nox erlang-base \
 	gawk gdb git golang-go guile-3.0 jq lua5.4 luajit mold mono-mcs mono-runtime ocaml openssl perl \
 	php-cli pypy3 redis-tools ruby rustc sbcl shellcheck sqlite3 swi-prolog-core tcc tcl w3m xz-utils
-PACKAGES_test-python := $(PYTEST_PACKAGES) python3-dev python3-venv python3-greenlet
+PACKAGES_test-python := $(PYTEST_PACKAGES) python3-dev python3-venv python3-gevent
 PACKAGES_test-sanitized := $(PYTEST_PACKAGES) $(CLANG_PACKAGES) tmux
 PACKAGES_test-install := $(PYTEST_PACKAGES) git man-db
 PACKAGES_test-guest := $(PYTEST_PACKAGES) qemu-system-x86 busybox-static cpio

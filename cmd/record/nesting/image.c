@@ -31,5 +31,7 @@ struct stack_range image_declared_stack(struct image *image, uint64_t address)
 {
     struct stack_range *range = map_at_or_below(&image->declared, address);
 
+    if (greenlet_at(address))
+        return greenlet_stack(greenlet_at(address));
     return range && range_has(*range, address) ? *range : (struct stack_range){0, 0};
 }

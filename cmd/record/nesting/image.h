@@ -21,6 +21,14 @@ static inline bool range_has(struct stack_range range, uint64_t address)
     return address >= range.low && address < range.high;
 }
 
+/* Half of its addresses, so that no other is near. */
+static inline struct stack_range greenlet_stack(uint32_t greenlet)
+{
+    uint64_t low = GREENLET_STACKS | (uint64_t)greenlet << 32;
+
+    return (struct stack_range){low, low + (UINT64_C(1) << 31)};
+}
+
 struct parked_call {
     uint64_t id; /* 0 for an inherited call */
     uint64_t pieces;
@@ -47,7 +55,7 @@ void image_destroy(struct image *image);
 
 /* A new range replaces those that it overlaps. */
 void image_declare_stack(struct image *image, struct stack_range range);
-/* Empty if there is none. */
+/* A greenlet's counts as declared. Empty if there is none. */
 struct stack_range image_declared_stack(struct image *image, uint64_t address);
 
 /* For the caller to free. */

@@ -100,8 +100,11 @@ ALWAYS_INLINE bool take_entry(const struct loop_input *input, struct loop_state 
     uint32_t function;
     uint16_t site;
 
-    if (kind == RECORD_ENTER_PAIRED && slot & SLOT_SHARED)
+    if (kind == RECORD_ENTER_PAIRED && slot & SLOT_SHARED) {
+        if (greenlet_named(slot) != (top == state->outside ? 0 : greenlet_at(top->slot)))
+            return false;
         slot = top == state->outside ? outermost_slot(input->tracker, slot) : top->slot;
+    }
     if (unlikely(!shared_load(&probe->known)))
         return false;
     function = probe->function;

@@ -71,12 +71,30 @@ ALWAYS_INLINE enum call_end shared_call_end(uint64_t value)
                                      : CALL_RETURNED;
 }
 
+/*
+ * Greenlets are copied on and off their thread's stack, so their slots overlap. Each but the main
+ * one is given 4 GiB of addresses that no process has, and is then a coroutine like any other.
+ */
+#define GREENLET_STACKS (UINT64_C(1) << 63)
+
+ALWAYS_INLINE uint32_t greenlet_at(uint64_t slot)
+{
+    return slot & GREENLET_STACKS ? slot >> 32 & MOST_GREENLETS : 0;
+}
+
+/* For a value with SLOT_SHARED. */
+ALWAYS_INLINE uint32_t greenlet_named(uint64_t value)
+{
+    return value & SLOT_GREENLET ? value >> GREENLET_SHIFT & MOST_GREENLETS : 0;
+}
+
 /* A paired exit gives only an address somewhere in its call's frame. */
 ALWAYS_INLINE bool is_exit_of(const struct stack_frame *top, uint8_t kind, uint32_t function,
                               uint64_t slot)
 {
     if (kind == RECORD_EXIT_PAIRED && slot & SLOT_SHARED)
-        return top->function == function && shared_call_end(slot) == CALL_RETURNED;
+        return top->function == function && shared_call_end(slot) == CALL_RETURNED &&
+               greenlet_named(slot) == greenlet_at(top->slot);
     return likely(top->function == function) &&
            (top->slot == slot || (kind != RECORD_EXIT && top->slot - slot <= NEAR_BYTES));
 }

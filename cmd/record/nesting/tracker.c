@@ -214,6 +214,16 @@ static void start_segment(struct tracker *tracker, uint64_t ns, uint64_t slot)
     array_add(&tracker->open.segments, {tracker->open.frames.count, kind});
 }
 
+/* In a greenlet, an address of the thread's stack stands for one as far down the greenlet's. */
+static uint64_t translated(const struct tracker *tracker, uint64_t address)
+{
+    struct stack_range stack = greenlet_stack(tracker->greenlet);
+
+    return tracker->greenlet && range_has(tracker->own_stack, address)
+               ? stack.high - MIN(tracker->own_stack.high - address, stack.high - stack.low)
+               : address;
+}
+
 /* How many of the calls on a stack are still open when one is entered at this slot. */
 static size_t callers_of(struct stack_place place, uint32_t kind, bool is_inlined, uint64_t slot)
 {
@@ -225,8 +235,9 @@ static size_t callers_of(struct stack_place place, uint32_t kind, bool is_inline
 }
 
 void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
-                   uint64_t slot)
+                   uint64_t address)
 {
+    uint64_t slot = translated(tracker, address);
     struct stack_place place = locate_stack(tracker, slot, false);
     size_t live = callers_of(place, kind, probe.inlined, slot);
     struct stack_frame frame;
@@ -264,7 +275,8 @@ bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t 
                   uint64_t place)
 {
     size_t depth = 0;
-    struct stack_place found = locate_call(tracker, kind, function, place, &depth);
+    struct stack_place found =
+        locate_call(tracker, kind, function, translated(tracker, place), &depth);
 
     /* A function whose result is recorded keeps its own stub across its tail calls. */
     while (kind == RECORD_EXIT && depth < found.count && found.frames[depth].tail_calls)
@@ -283,18 +295,30 @@ void tracker_exit_shared(struct tracker *tracker, uint64_t ns, uint32_t function
 
     while (depth && tracker->open.frames.items[depth - 1].function != function)
         depth--;
-    if (!depth)
+    if (!depth || greenlet_at(tracker->open.frames.items[depth - 1].slot) != tracker->greenlet)
         return;
     end_calls(tracker, ns, depth, end == CALL_RETURNED ? CALL_UNWOUND : end);
     end_calls(tracker, ns, depth - 1, end);
 }
 
-void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer)
+void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t address)
 {
+    uint64_t stack_pointer = translated(tracker, address);
     struct stack_place place = locate_stack(tracker, stack_pointer, true);
 
     if (place.count)
         go_to(tracker, ns, place, frames_at_or_above(place, stack_pointer));
+    else
+        leave_other_stacks(tracker, ns);
+}
+
+void tracker_follow_greenlet(struct tracker *tracker, uint64_t ns, uint64_t value)
+{
+    if (tracker->greenlet == greenlet_named(value))
+        return;
+    tracker->greenlet = greenlet_named(value);
+    if (tracker->greenlet)
+        tracker_move(tracker, ns, greenlet_stack(tracker->greenlet).low);
     else
         leave_other_stacks(tracker, ns);
 }
@@ -331,6 +355,7 @@ void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct 
     struct stack_place place;
     size_t live = 0;
 
+    address = translated(tracker, address);
     if (record_enters(kind)) {
         place = locate_stack(tracker, address, false);
         live = callers_of(place, kind, probe.inlined, address);
@@ -390,6 +415,7 @@ void tracker_inherit(struct tracker *tracker, uint64_t ns, const struct open_cal
     open_calls_copy(&tracker->open, calls);
     array_for_each(frame, &calls->frames) {
         tracker_announce(tracker);
+        tracker->greenlet = greenlet_at(frame->slot);
         encoder_inherit(&tracker->encoder, ns, frame->function);
         encoder_set_site(&tracker->encoder, sites->items[frame - calls->frames.items]);
     }

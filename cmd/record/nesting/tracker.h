@@ -51,6 +51,7 @@ struct tracker {
     struct worker *worker; /* that drains it, while other workers drain other threads; else null */
     struct stack_range own_stack;
     struct stack_range signal_stack;
+    uint32_t greenlet; /* that is running; 0 for the main one */
     uint64_t too_deep; /* calls given up for want of depth */
 };
 
@@ -62,7 +63,7 @@ void tracker_deinit(struct tracker *tracker);
 void tracker_announce(struct tracker *tracker);
 
 void tracker_enter(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
-                   uint64_t slot);
+                   uint64_t address);
 /* For RECORD_UNWIND, the function is ignored. False if no open call matches. */
 bool tracker_exit(struct tracker *tracker, uint64_t ns, uint32_t kind, uint32_t function,
                   uint64_t place);
@@ -73,7 +74,9 @@ void tracker_exit_shared(struct tracker *tracker, uint64_t ns, uint32_t function
 void tracker_unwind(struct tracker *tracker, uint64_t ns, uint32_t kind, struct probe_meaning probe,
                     uint64_t address);
 /* For RECORD_SWITCH and RECORD_JUMP. */
-void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t stack_pointer);
+void tracker_move(struct tracker *tracker, uint64_t ns, uint64_t address);
+/* For any record with SLOT_SHARED in its value: moves the thread to the greenlet that it names. */
+void tracker_follow_greenlet(struct tracker *tracker, uint64_t ns, uint64_t value);
 /* Whether the innermost call is an inlined one. If so, gives the function whose frame it shares. */
 bool tracker_is_in_inlined(const struct tracker *tracker, uint32_t *function);
 /* Unwinds the calls that are inlined in that function. */
@@ -111,8 +114,11 @@ static inline uint64_t tracker_slot_for(const struct tracker *tracker, uint64_t 
 {
     if (!(value & SLOT_SHARED))
         return value;
-    return tracker->open.frames.count ? array_last(&tracker->open.frames)->slot
-                                      : outermost_slot(tracker, value);
+    if (tracker->open.frames.count &&
+        greenlet_at(array_last(&tracker->open.frames)->slot) == tracker->greenlet)
+        return array_last(&tracker->open.frames)->slot;
+    return tracker->greenlet ? greenlet_stack(tracker->greenlet).high - sizeof value
+                             : outermost_slot(tracker, value);
 }
 
 /* For an entry that is known to be inside all of them, on the thread's own stack. */

@@ -26,15 +26,19 @@ static bool take_call(struct streams *streams, struct stream *stream, uint64_t n
     struct probe_meaning probe =
         probes_resolve(streams->probes, record->tag >> RECORD_DETAIL_SHIFT);
     uint32_t kind = (uint8_t)record->tag;
+    bool is_shared = (kind == RECORD_ENTER_PAIRED || kind == RECORD_EXIT_PAIRED) &&
+                     record_value(record) & SLOT_SHARED;
 
     /* The stub of an earlier attach has no probe of this recording's. */
     if (!probe.known && !(streams->is_attached && kind == RECORD_EXIT))
         return false;
+    if (is_shared)
+        tracker_follow_greenlet(&stream->tracker, ns, record_value(record));
     if (record_enters(kind)) {
         attached_enter(stream, ns, record, probe);
         tracker_enter(&stream->tracker, ns, kind, probe,
                       tracker_slot_for(&stream->tracker, record_value(record)));
-    } else if (kind == RECORD_EXIT_PAIRED && record_value(record) & SLOT_SHARED) {
+    } else if (is_shared) {
         tracker_exit_shared(&stream->tracker, ns, probe.function,
                             shared_call_end(record_value(record)));
     } else if (!(probe.known &&
@@ -94,6 +98,9 @@ bool record_take(struct streams *streams, struct stream *stream, uint64_t ns,
         if (tracker_is_in_inlined(tracker, &function) &&
             probes_is_in(streams->probes, detail, function))
             tracker_end_inlined(tracker, ns);
+        return true;
+    case RECORD_GREENLET:
+        tracker_follow_greenlet(tracker, ns, value);
         return true;
     case RECORD_STACK:
         tracker_declare_stack(tracker, ns, range);

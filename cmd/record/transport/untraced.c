@@ -36,8 +36,6 @@ static const char *const reasons[UNTRACED_BEING_WRITTEN] = {
     [UNTRACED_PYTHON_PROFILER] =
         "set a Python profiler of its own, so ftr stepped aside, and lacks "
         "that thread's Python calls while the profiler was in place",
-    [UNTRACED_PYTHON_STACKS] = "switched between Python stacks, as greenlets do, which ftr cannot "
-                               "follow; the counts are right, but nesting and times are not",
     [UNTRACED_SUBINTERPRETER] = "started a Python subinterpreter, whose functions ftr cannot trace",
 };
 
