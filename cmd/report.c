@@ -163,7 +163,7 @@ static int report(struct report_command *command)
     sum.profile.wants_only_sums = detail == DETAIL_SUMS;
     if (input_sum(&sum, &options->traces, &health)) {
         if (options->traces.finest_frame == FRAME_LINE && !keep_lines(&sum.catalog, &sum.profile))
-            warn("no sample has a line of the program itself; if it lacks them, build it with -g");
+            warn("no sample has a line of the program itself; %s", why_no_lines(&sum.catalog));
         name_functions(sum.catalog.functions.items, sum.catalog.functions.count,
                        options->view.names);
         status = show(command, &sum, &health);

@@ -89,6 +89,7 @@ def test_a_profile_times_every_python_call(debian):
     assert tiny["calls"] == 20000 and not tiny.get("muted")
     result = harness.ftr(debian.folder, "annotate", "tiny")
     assert result.status == 2 and "only native functions have lines" in result.err
+    assert "with -g" not in harness.ftr(debian.folder, "report", "--lines").err
 
 
 @pytest.mark.parametrize("options", [[], ["-t", "100ms"], ["--auto-mute"]])

@@ -24,6 +24,14 @@ bool keep_lines(const struct catalog *catalog, struct profile *profile)
     return has_own_lines;
 }
 
+const char *why_no_lines(const struct catalog *catalog)
+{
+    array_for_each(function, &catalog->functions)
+        if (is_of_python((*function)->kind))
+            return "only native functions have lines in samples";
+    return "if it lacks them, build it with -g";
+}
+
 bool line_times_read(struct line_times *lines, const struct trace *trace, struct filters *filters,
                      enum name_style names, struct error *error)
 {

@@ -21,5 +21,7 @@ void line_times_deinit(struct line_times *lines);
  * program itself has any lines.
  */
 bool keep_lines(const struct catalog *catalog, struct profile *profile);
+/* For when there are none. */
+const char *why_no_lines(const struct catalog *catalog);
 
 #endif
