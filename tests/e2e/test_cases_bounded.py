@@ -56,7 +56,8 @@ class Recorded:
         rows = csv.reader(harness.output(self.folder, "dump", "--format=csv").splitlines())
         for _, _, tid, kind, _, function, _ in rows:
             if kind in ("enter", "exit") and not function.startswith("linux:"):
-                threads[tid].append((kind, function))
+                # A label may have a source file, which is unknown once a library is overwritten.
+                threads[tid].append((kind, function.split(" [")[0]))
         return sorted(map(list, threads.values()))
 
     def check_whole(self):
