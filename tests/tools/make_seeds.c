@@ -264,10 +264,12 @@ static bool save_trace(const char *folder, size_t number, bytes_t file)
     return saved;
 }
 
-/* For each kind of record and each action, a run with that in a call and in a coroutine. */
+/* For each kind of record and each action, a run with that in a call, a coroutine and a greenlet.
+ */
 static bool save_steps(const char *folder)
 {
     const uint32_t own = plain_stack_top(0) - 64, other = 0x8000;
+    const uint32_t greenlet = 1 << GREENLET_SHIFT | SLOT_GREENLET | SLOT_SHARED;
     bool saved = true;
 
     for (uint8_t kind = 1; saved && kind <= RECORD_THREAD_EXIT; kind++) {
@@ -282,6 +284,9 @@ static bool save_steps(const char *folder)
             {ACTION_RECORD, 1, RECORD_ENTER_PAIRED, 4, other - 64},
             {kind % POOL_ACTIONS, 1, 0, 4, 5},
             {ACTION_RECORD, 1, kind, 3, other},
+            {ACTION_RECORD, 0, RECORD_ENTER_PAIRED, 4, greenlet},
+            {ACTION_RECORD, 0, kind, 2, own - 64},
+            {ACTION_RECORD, 0, RECORD_GREENLET, 0, SLOT_SHARED},
             {ACTION_RECORD, 0, RECORD_EXIT, 1, own},
         };
 
