@@ -5,6 +5,7 @@ import signal
 import pytest
 
 import harness
+import machine
 import recording
 from recording import record
 
@@ -37,8 +38,9 @@ def test_probes_have_their_arguments(tmp_path, cc, flags, options):
     result = record(tmp_path, "-E", "sdt:app:*", *AS_TEXT, *options, "./app", library_calls=True)
     assert result.out == harness.run(["./app"], tmp_path).out
     assert "not instrumented" not in result.err and "system call" not in result.err
-    # Between two cases of a switch, clang leaves too little room for one of them.
-    lacks_one = "could not record sdt:app:branch at" in result.err and cc == "clang"
+    # Between two cases of a switch, clang and gcc 16 leave too little room for one of them.
+    lacks_one = "could not record sdt:app:branch at" in result.err and (
+        cc == "clang" or machine.compiler_version(cc) >= 16)
     assert marks(tmp_path) == [probe for probe in PROBES if not lacks_one or probe != PROBES[5]]
 
 

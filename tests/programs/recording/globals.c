@@ -13,7 +13,7 @@ struct {
 
 APART void count(int step)
 {
-    static volatile unsigned calls;
+    static volatile unsigned calls __attribute__((used));
 
     counter += step;
     calls++;
