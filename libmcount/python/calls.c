@@ -160,7 +160,7 @@ void python_leave_code(const void *identity, uintptr_t end)
     follow_greenlets(FRAME_ENDS);
     for (call = innermost(); call && call->identity != identity;)
         call = call->outer;
-    /* It began before the tracing did. */
+    /* It may have begun before the tracing did. */
     if (!call)
         return;
     while (innermost() != call)

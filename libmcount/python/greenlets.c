@@ -81,8 +81,7 @@ static void suspend(const struct thread *thread)
     *bucket = entry;
 }
 
-/* Calls from before the import of greenlet are in no known stack, and are taken to be this one's.
- */
+/* Calls from before the import of greenlet have no known root, and are taken to have this one. */
 static void move_to(struct thread *thread, const void *root_frame, bool is_new)
 {
     bool has_switched = thread->python.root_frame || !root_frame;
