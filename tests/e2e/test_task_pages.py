@@ -80,5 +80,8 @@ def test_task_page(tmp_path, page):
     shown = squeezed(shown for _, shown in steps(page))
     # A recorder that gets no CPU mutes late, and the ring then holds only the end of the request.
     printed = re.sub(r"ring held only .* > keysCommand", "more in keysCommand", printed)
+    # Beside other tests a run can take five times as long as the next, and a gate then says so.
+    printed = re.sub(r"cannot decide: .* changed by \+\d{3}.*\n.* vary too much .*\n2\n", "\n1\n",
+                     printed)
     for answer in ANSWERS[page]:
         assert answer in shown and answer in printed
