@@ -331,7 +331,7 @@ static void write_event(struct placing *placing, struct placed_thread *thread,
     encoder_put_event(&thread->encoder, event);
 }
 
-/* Half of the event's hook, if it has one: that much lies on either side of its time. */
+/* All zeros if the event has none. */
 static struct hook_cost hook_of(const struct placing *placing, const struct placed_thread *thread,
                                 const struct stored_event *event)
 {
@@ -359,6 +359,7 @@ static void take_event(struct placing *placing, struct placed_thread *thread,
 {
     bool is_uncharged = event->operation == OP_STALL || event->operation == OP_PAUSE;
     struct hook_cost hook = hook_of(placing, thread, event);
+    /* Half of it lies on either side of the event's time. */
     uint64_t hook_ns = howmany(MAX(hook.inside_ps, hook.outside_ps) / 2, PS_PER_NS);
     uint64_t step_ns = event->time_ns - thread->now_ns, hooks_ns = thread->trailing_ns + hook_ns;
     uint64_t exposed_ns =
